@@ -66,6 +66,8 @@ def as_rows(table: Any, name: str = "X", may_be_single: bool = False) -> Array:
     largest = np.float64(LARGEST_VALUE)
 
     def is_in_range(span: slice) -> bool:
+        if rows.dtype == np.float32:  # None is too large, and one pass is quicker than two.
+            return bool(np.isfinite(rows[span]).all())
         return bool(rows[span].min() >= -largest and rows[span].max() <= largest)
 
     parts = spans(len(rows), VALUES_CHECKED_AT_ONCE // rows.shape[1])
@@ -261,20 +263,15 @@ class KMeans:
     def predict(self, X: Any) -> Array:
         """The number of the nearest centre, for each row of `X`."""
         rows = self._like_fitted(X)
-        if is_wide(*rows.shape) and not self.distance:
-            return WideRows.of_all(rows).nearest(self._centers(), measures=False)[0]
-        return assign(rows, self.cluster_centers_, self.distance)[0]
-
-    def _centers(self) -> Array:
-        """As the kernels take them, whatever a caller has put there."""
-        return np.ascontiguousarray(self.cluster_centers_, np.float64)
+        return assign(rows, self.cluster_centers_, self.distance, measures=False)[0]
 
     def transform(self, X: Any) -> Array:
         """The (rows, k) distances from the rows of `X` to the centres."""
         rows = self._like_fitted(X)
         if self.distance:
             return measured(rows, self.cluster_centers_, self.distance)
-        squares = WideRows.of_all(rows).squared_distances(self._centers())
+        centers = np.ascontiguousarray(self.cluster_centers_, np.float64)  # A caller may set them.
+        squares = WideRows.of_all(rows).squared_distances(centers)
         distances: Array = np.sqrt(squares, out=squares)
         return distances
 

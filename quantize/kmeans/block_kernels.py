@@ -358,38 +358,52 @@ class Clusters:
     @cython.nogil
     @cython.exceptval(check=False)
     def add(
-        self, part: index, point: index, cluster: cython.int, sign: cython.double
+        self,
+        total: cython.p_double,
+        values: cython.pointer[real],
+        stride: index,
+        weight: cython.double,
     ) -> cython.void:
         dims: index = self.blocks.shape[1]
-        weight: cython.double = sign * self.weights[point]
-        total: cython.p_double = cython.address(self.totals[part, cluster, 0])
-        values: cython.pointer[real] = cython.address(self.blocks[point >> 6, 0, point & 63])
         if dims == 3:
             total[0] += weight * values[0]
-            total[1] += weight * values[64]
-            total[2] += weight * values[128]
+            total[1] += weight * values[stride]
+            total[2] += weight * values[2 * stride]
         else:
             for axis in range(dims):
-                total[axis] += weight * values[axis * 64]
+                total[axis] += weight * values[axis * stride]
         total[dims] += weight
-        total[dims + 1] += sign if weight != 0 else 0
+        total[dims + 1] += (weight > 0) - (weight < 0)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def transfer(self, part: index, point: index, cluster: cython.int) -> cython.void:
-        if self.labels[point] >= 0:
-            self.add(part, point, self.labels[point], -1)
-        self.add(part, point, cluster, 1)
+    def transfer(
+        self,
+        part: index,
+        point: index,
+        values: cython.pointer[real],
+        stride: index,
+        cluster: cython.int,
+    ) -> cython.void:
+        former: cython.int = self.labels[point]
+        weight: cython.double = self.weights[point]
+        if former >= 0:
+            self.add(cython.address(self.totals[part, former, 0]), values, stride, -weight)
+        self.add(cython.address(self.totals[part, cluster, 0]), values, stride, weight)
         self.labels[point] = cluster
 
     def relabel(
-        self, part: index, points: cython.const[index][::1], clusters: cython.const[index][::1]
+        self,
+        part: index,
+        points: cython.const[index][::1],
+        rows: real[:, ::1],  # Of those points. In the blocks, each value is a cache line apart.
+        clusters: cython.const[index][::1],
     ) -> None:
         with cython.nogil:
-            for position in range(points.shape[0]):
-                self.transfer(part, points[position], clusters[position])
+            for at in range(points.shape[0]):
+                self.transfer(part, points[at], cython.address(rows[at, 0]), 1, clusters[at])
 
     def assign(self, part: index) -> float:
         """Give one part's points their nearest centres; returns their weighted squared error."""
@@ -401,6 +415,7 @@ class Clusters:
         parts: index = self.totals.shape[0]
         count: index = self.blocks.shape[0]
         error: cython.double = 0
+        values: cython.pointer[real]
         with cython.nogil:
             for lane in range(64):
                 errors[lane] = 0
@@ -426,7 +441,9 @@ class Clusters:
                         movers[moving] = lane
                         moving += fresh[lane] != labels[lane]
                     for mover in range(moving):
-                        self.transfer(part, block * 64 + movers[mover], fresh[movers[mover]])
+                        at: index = movers[mover]
+                        values = cython.address(self.blocks[block, 0, at])
+                        self.transfer(part, block * 64 + at, values, 64, fresh[at])
             for lane in range(64):
                 error += errors[lane]
         return error

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.kmeans.points import Points, block_kernels
+from quantize.kmeans.points import VALUES_PER_PART, Points, block_kernels
 from quantize.support.arrays import Array
 from quantize.support.threads import in_parallel, spans
 
@@ -98,9 +98,10 @@ class Clustering:
         )
 
         def transfer(part: int) -> None:
-            self._steps.relabel(
-                part, positions[shares[part]], clusters[shares[part]].astype(np.intp)
-            )
+            movers, homes = positions[shares[part]], clusters[shares[part]].astype(np.intp)
+            for span in spans(len(movers), VALUES_PER_PART // self.points.dims):
+                rows = np.ascontiguousarray(self.points.rows(movers[span]), self.points.dtype)
+                self._steps.relabel(part, movers[span], rows, homes[span])
 
         in_parallel(transfer, range(len(shares)))
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from quantize.kmeans.bounds import BoundedSearch
 from quantize.kmeans.products import WideRows, is_wide
 from quantize.support import compiled
 from quantize.support.arrays import Array
@@ -68,11 +69,11 @@ def nearest_in_blocks(blocks: Array, centers: Array) -> Nearest:
     return Nearest(labels, distances, comparisons / max(1, len(blocks)))
 
 
-def nearest(rows: Array, centers: Array) -> tuple[Array, Array]:
-    """Each row's nearest centre (the first of equals) and squared distance to it."""
+def nearest(rows: Array, centers: Array, measures: bool = True) -> tuple[Array, Array]:
+    """Each row's nearest centre (the first of equals); if it `measures`, the squared gap."""
     centers = np.ascontiguousarray(centers, np.float64)
     if is_wide(*rows.shape):
-        return WideRows.of_all(rows).nearest(centers)
+        return WideRows.of_all(rows).nearest(centers, measures)
     labels = np.empty(len(rows), np.int32)
     distances = np.empty(len(rows), rows.dtype)
 
@@ -122,7 +123,7 @@ class Points:
     With Morton `keys` in rising order, interleaved from `key_axes` axes, they can be coarsened.
     """
 
-    wide: WideRows | None = None  # The same points, if a matrix product searches them sooner.
+    wide: BoundedSearch | None = None  # Searches the points where boxes would rule nothing out.
 
     def __init__(
         self, blocks: Array, weights: Array, keys: "Array | None" = None, key_axes: int = 0

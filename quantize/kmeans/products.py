@@ -7,7 +7,7 @@ So the result does not depend on how the BLAS rounds.
 import contextlib
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from quantize.support.threads import in_parallel, spans
 
 # With fewer columns or values, the search by boxes is as quick.
 FEWEST_WIDE_DIMENSIONS, FEWEST_WIDE_VALUES = 24, 1 << 18
-VALUES_PER_PRODUCT = 1 << 18  # The rows of one product, and its result, stay in a core's cache.
+VALUES_PER_PRODUCT = 1 << 20  # The rows of one product, and its result, stay in the shared cache.
 ROUNDING = 2.0**-23  # Twice the most that each step of a sum in single precision can add.
 EXTRA_STEPS = 8  # For narrowing the factors, and for the sums after the product.
 UNDERFLOW = 1e-30
@@ -44,6 +44,17 @@ def _blas_on_one_thread() -> Iterator[None]:
         yield
 
 
+class Product(NamedTuple):
+    """Some rows times the centres, both narrowed to single precision."""
+
+    singles: Array  # The rows.
+    products: Array  # (rows, centres)
+    lower: Array  # Bounds on half of each centre's squared length.
+    upper: Array
+    rounding: float  # The same for a product, as a share of its row's squared length.
+    scale: float  # By which all lengths were multiplied.
+
+
 class WideRows(NamedTuple):
     """Some rows of a table, which is not copied, as seen from an origin."""
 
@@ -55,46 +66,59 @@ class WideRows(NamedTuple):
     def of_all(cls, table: Array) -> "WideRows":
         return cls(np.ascontiguousarray(table), np.arange(len(table)), np.zeros(table.shape[1]))
 
+    def only(self, chosen: "Array | slice") -> "WideRows":
+        return self._replace(positions=self.positions[chosen])
+
     @property
-    def _kernels(self) -> Any:
+    def kernels(self) -> Any:
         return compiled.load("kmeans/product_kernels.py", double=self.table.dtype == np.float64)
 
-    def _parts(self, centers: int) -> list[slice]:
+    def parts(self, centers: int) -> list[slice]:
         return spans(len(self.positions), VALUES_PER_PRODUCT // (self.table.shape[1] + centers))
 
-    def nearest(self, centers: Array, measures: bool = True) -> tuple[Array, Array]:
-        """Each row's nearest centre (the first of equals); if it `measures`, the squared gap."""
-        kernels, count, dims = self._kernels, len(self.positions), self.table.shape[1]
+    def multiply(self, centers: Array, use: Callable[[slice, Product], None]) -> None:
+        """Calls `use` with each span of the rows and its product, on several threads."""
+        kernels, dims = self.kernels, self.table.shape[1]
         middle = centers.mean(axis=0)
         offsets = centers - middle
-        scale = 1 / max(np.abs(offsets).max(), 1e-200)
+        scale = 1 / max(float(np.abs(offsets).max()), 1e-200)
         narrowed = (offsets * scale).astype(np.float32)
         halves = np.einsum("ij,ij->i", narrowed, narrowed) / 2
         rounding = (dims + EXTRA_STEPS) * ROUNDING
         lower, upper = halves * (1 - 2 * rounding), halves * (1 + 2 * rounding) + UNDERFLOW
-        labels, distances = np.empty(count, np.int32), np.empty(count)
-        order = np.argsort(self.positions)  # Memory is read much faster from front to back.
 
-        def search(span: slice) -> None:
-            chosen, size = (self.table, self.positions[order[span]], self.origin), len(order[span])
-            singles = np.empty((size, dims), np.float32)
-            kernels.narrow(*chosen, middle, scale, singles)
-            shortlist = singles, singles @ narrowed.T, lower, upper, rounding
-            found = np.empty(size, np.int32), np.empty(size)
-            kernels.settle(*chosen, centers, *shortlist, measures, *found)
-            labels[order[span]], distances[order[span]] = found
+        def multiply_part(span: slice) -> None:
+            singles = np.empty((span.stop - span.start, dims), np.float32)
+            kernels.narrow(*self.only(span), middle, scale, singles)
+            use(span, Product(singles, singles @ narrowed.T, lower, upper, rounding, scale))
 
         with _blas_on_one_thread():
-            in_parallel(search, self._parts(len(centers)))
+            in_parallel(multiply_part, self.parts(len(centers)))
+
+    def settle(
+        self, centers: Array, product: Product, measures: bool = True
+    ) -> tuple[Array, Array]:
+        """`nearest`, given the product of these rows and centres."""
+        found = np.empty(len(self.positions), np.int32), np.empty(len(self.positions))
+        shortlist = product.singles, product.products, product.lower, product.upper
+        self.kernels.settle(*self, centers, *shortlist, product.rounding, measures, *found)
+        return found
+
+    def nearest(self, centers: Array, measures: bool = True) -> tuple[Array, Array]:
+        """Each row's nearest centre (the first of equals); if it `measures`, the squared gap."""
+        labels, distances = np.empty(len(self.positions), np.int32), np.empty(len(self.positions))
+
+        def search(span: slice, product: Product) -> None:
+            labels[span], distances[span] = self.only(span).settle(centers, product, measures)
+
+        self.multiply(centers, search)
         return labels, distances
 
     def squared_distances(self, centers: Array) -> Array:
         """(rows, centres)."""
         table = np.empty((len(self.positions), len(centers)))
         in_parallel(
-            lambda span: self._kernels.measure_all(
-                self.table, self.positions[span], self.origin, centers, table[span]
-            ),
-            self._parts(len(centers)),
+            lambda span: self.kernels.measure_all(*self.only(span), centers, table[span]),
+            self.parts(len(centers)),
         )
         return table

@@ -79,10 +79,15 @@ def mean_variance(points: Points) -> float:
     return max(0.0, around_mean.error / float(points.weights.sum()) / points.dims)
 
 
-def assign(rows: Array, centers: Array, distance: Distance | None) -> tuple[Array, Array]:
-    """Each row's nearest centre, by `distance` if given, and its squared Euclidean distance."""
+def assign(
+    rows: Array, centers: Array, distance: Distance | None, measures: bool = True
+) -> tuple[Array, Array]:
+    """Each row's nearest centre, by `distance` if given, and its squared Euclidean distance.
+
+    Unless it `measures`, the distances may be left unset.
+    """
     if distance is None:
-        return nearest(rows, centers)
+        return nearest(rows, centers, measures)
     labels, squares = np.empty(len(rows), np.int32), np.empty(len(rows))
     for span in spans(len(rows), VALUES_AT_ONCE // centers.size):
         labels[span] = measured(rows[span], centers, distance).argmin(axis=1)

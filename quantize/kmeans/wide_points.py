@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from quantize.kmeans.bounds import BoundedSearch
 from quantize.kmeans.points import BLOCK, VALUES_PER_PART, Points, empty_blocks, rows_to_blocks
 from quantize.kmeans.products import WideRows
 from quantize.support.arrays import Array
@@ -23,17 +24,23 @@ def blocks_of(table: Array, positions: Array, origin: Array) -> Array:
 
 
 class WidePoints(Points):
-    wide: WideRows
-
     def __init__(self, rows: WideRows, weights: Array) -> None:
         super().__init__(blocks_of(*rows), weights)
-        self.wide = rows
+        self._rows = rows
+        self.wide = BoundedSearch(rows, float(np.abs(self.boxes).max()) or 1.0)
+
+    def rows(self, positions: Array) -> Array:
+        """From the table, where a row lies in one piece."""
+        table, chosen, origin = self._rows.only(positions)
+        rows: Array = table.take(chosen, axis=0).astype(np.float64, copy=False)
+        rows -= origin
+        return rows
 
     @cached_property
     def _importance(self) -> Array:
         """Half by weight and half by error, as in Bachem's lightweight coresets."""
         weights = self.weights[: self.count]
-        errors = weights * self.wide.nearest(np.zeros((1, self.dims)))[1]
+        errors = weights * self._rows.nearest(np.zeros((1, self.dims)))[1]
         shares: Array = (weights / weights.sum() + errors / errors.sum()) / 2
         return shares
 
@@ -48,4 +55,4 @@ class WidePoints(Points):
         if 2 * len(chosen) < count:
             return self
         weights = self.weights[chosen] / np.minimum(expected[chosen], 1)
-        return WidePoints(self.wide._replace(positions=self.wide.positions[chosen]), weights)
+        return WidePoints(self._rows.only(chosen), weights)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from quantize import KMeans
+from quantize.kmeans import bounds
+from quantize.kmeans.bounds import BoundedSearch
 from quantize.kmeans.products import WideRows, is_wide
 from quantize.kmeans.rows import table_points
 
@@ -43,6 +45,51 @@ def test_the_nearest_centre_is_exact(change, k):
     is_clear = (table <= squares[:, None] * (1 + 1e-13)).sum(axis=1) == 1
     is_clear |= change is CHANGES["ties"]  # Exact ties go to the first.
     assert np.array_equal(labels[is_clear], table.argmin(axis=1)[is_clear])
+
+
+def wandering_centers(rows, rng):
+    """As a fit's do, they creep, stand, jump, coincide, and come and go."""
+    centers = rows[rng.choice(len(rows), 80)].astype(float)
+    for step, count in enumerate([64, 64, 64, 80, 80, 70, 64, 64, 80, 1, 80, 80, 80]):
+        shares = rng.choice([0, 0, 1e-9, 0.01, 0.1], (80, 1))
+        shares[rng.choice(80, step % 3)] = 1
+        centers = centers * (1 - shares) + rows[rng.choice(len(rows), 80)] * shares
+        centers[step] = centers[step + 20]
+        yield centers[:count]
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+@pytest.mark.parametrize("room", [0, 300, 2000], ids="room for {} rows".format)
+def test_bounds_never_change_the_answer(change, room, monkeypatch):
+    monkeypatch.setattr(bounds, "BOUNDS_PER_VALUE", 0)
+    monkeypatch.setattr(bounds, "BOUNDS_ALWAYS_ALLOWED", 80 * room)
+    rng = np.random.default_rng(2)
+    table = change(blobs()[0][:800])
+    rows = WideRows(table, rng.permutation(800)[:700], np.zeros(50))
+    search = BoundedSearch(rows, float(np.abs(table).max()))
+    for centers in wandering_centers(table, rng):
+        np.testing.assert_array_equal(search.nearest(centers), rows.nearest(centers))
+
+
+def test_a_centre_that_draws_level_wins_if_it_is_first():
+    centers = np.diag(np.arange(40.0) + 2)
+    search = BoundedSearch(WideRows.of_all(np.zeros((1, 40))), 1.0)
+    centers[5, 5] = 1
+    assert search.nearest(centers)[0] == [5]
+    centers[3, 3] = 1
+    assert search.nearest(centers)[0] == [3]
+
+
+def test_a_fit_does_not_redo_every_row(monkeypatch):
+    redone, redo = [], BoundedSearch._redo
+
+    def counted(search, places, centers):
+        redone.append(len(places) / 6000)
+        redo(search, places, centers)
+
+    monkeypatch.setattr(BoundedSearch, "_redo", counted)
+    KMeans(60, random_state=0).fit(blobs(k=40)[0])
+    assert np.mean(redone) < 0.3
 
 
 def test_every_cluster_is_found_with_its_exact_mean():
