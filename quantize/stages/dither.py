@@ -11,6 +11,7 @@ from quantize.color import eye
 from quantize.color.spaces import ALPHA_SCALE, RGB, Space
 from quantize.kmeans.points import nearest_in_blocks, rows_to_blocks
 from quantize.stages.fit_palette import LUMA
+from quantize.stages.histogram import color_keys
 from quantize.stages.holding import held_pixels
 from quantize.stages.strips import in_strips
 from quantize.support import compiled
@@ -35,6 +36,7 @@ FEWEST_DRAWS, LEVELS_PER_DRAW = 8, 2  # An ordered mix has steps about this fine
 
 OPAQUE = 254.5 * ALPHA_SCALE  # From here up, the alpha coordinate is that of 255.
 LIGHTNESS, RGB_LIGHTNESS = (1, 0, 0), (0.44, 0.875, 0.17)  # Directions, of at most unit length.
+PLACE_BITS = 31  # What a colour leaves of a signed 64-bit number; a strip has far fewer pixels.
 NO_BLOCKS = np.empty((0, 3, 64), np.float32)
 
 
@@ -113,6 +115,16 @@ def _times(matrix: Array, rows: Array) -> Array:
     return np.hstack([(rows[:, None, :3] * matrix[:, :3]).sum(axis=2) + matrix[:, 3], rows[:, 3:]])
 
 
+def _by_color(pixels: Uint8Array, places: Array) -> tuple[Array, Array]:
+    """The places sorted by their pixels' colours, and where each colour starts, then the end."""
+    # Sorting numbers that carry their place is several times as quick as argsort.
+    tagged = color_keys(pixels).take(places).astype(np.int64) << PLACE_BITS | places
+    tagged.sort()
+    keys, is_start = tagged >> PLACE_BITS, np.ones(len(tagged) + 1, np.bool_)
+    is_start[1:-1] = keys[1:] != keys[:-1]
+    return tagged & (2**PLACE_BITS - 1), np.flatnonzero(is_start)
+
+
 class Ditherer:
     """One palette and one method.
 
@@ -158,11 +170,16 @@ class Ditherer:
     def strip(self, strip: Uint8Array, top: int = 0, corrects: bool = False) -> Uint8Array:
         pixels = strip.reshape(-1, strip.shape[2])
         indices, held = held_pixels(strip, self.palette, self.flats)
+        if self.method not in DIFFUSIONS:
+            # A mix depends on the colour alone, and most colours occur many times.
+            places, starts = _by_color(pixels, np.flatnonzero(~held))
+            colors, ranks = pixels.take(places[starts[:-1]], axis=0), self._ranks(top, *held.shape)
+            _kernels().order(
+                colors, NO_BLOCKS, places, starts, self.entries, *ranks, indices.ravel()
+            )
+            return indices
         blocks = self.space.blocks(pixels) if self.mixes_light else NO_BLOCKS
         inputs = pixels, blocks, held.view(np.uint8).ravel(), self.entries
-        if self.method not in DIFFUSIONS:
-            _kernels().order(*inputs, *self._ranks(top, *held.shape), indices.ravel())
-            return indices
         self._diffuse(inputs, indices)
         if corrects:
             self._correct(blocks, strip, self.palette.take(indices, axis=0))

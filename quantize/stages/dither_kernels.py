@@ -415,46 +415,55 @@ def diffuse(
                         last_rows[1, front - BAND_SLANT, axis] = errors[BAND_ROWS - 1]
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _insert(drawn: cython.pointer[byte], count: index, winners: cython.p_int) -> cython.void:
+    """Add a row to (count, BAND_ROWS) entries, so that each lane's still rise."""
+    fresh = cython.declare(byte[BAND_ROWS])
+    for lane in range(BAND_ROWS):
+        fresh[lane] = winners[lane]
+    memset(drawn + BAND_ROWS * count, MOST_ENTRIES - 1, BAND_ROWS)
+    for rank in range(count, 0, -1):
+        row: cython.pointer[byte] = drawn + BAND_ROWS * rank
+        for lane in range(BAND_ROWS):
+            row[lane] = max(row[lane - BAND_ROWS], min(row[lane], fresh[lane]))
+    for lane in range(BAND_ROWS):
+        drawn[lane] = min(drawn[lane], fresh[lane])
+
+
 def order(
-    pixels: cython.const[byte][:, ::1],  # IN (height * width, 3 or 4)
-    blocks: single[:, :, ::1],  # IN (blocks, 3 or 4, BLOCK): their coordinates; empty for RGB
-    held: cython.const[byte][::1],  # IN (height * width,): keeps its index
+    colors: cython.const[byte][:, ::1],  # IN (colours, 3 or 4)
+    no_blocks: single[:, :, ::1],
+    places: cython.const[index][::1],  # IN: of the pixels to choose for, colour by colour
+    starts: cython.const[index][::1],  # IN (colours + 1,): of each colour's in `places`
     entries: Entries,  # Rising in lightness, and with a reach.
-    ranks: cython.const[byte][
-        ::1
-    ],  # IN (height * width,): which of the draws to take, from the darkest
+    ranks: cython.const[byte][::1],  # IN (height * width,): the draw to take, from the darkest
     draws: cython.int,  # At most MOST_DRAWS.
-    indices: byte[::1],  # IN where held, else OUT (height * width,)
+    indices: byte[::1],  # OUT (height * width,), at the places
 ) -> None:
     """Ordered dithering after Thomas Knoll: entries are drawn so that their mean is the colour."""
     mixed = cython.declare(single[AXES * BAND_ROWS])
     seen = cython.declare(single[AXES * BAND_ROWS])
     errors = cython.declare(single[AXES * BAND_ROWS])
     shown = cython.declare(single[AXES * BAND_ROWS])
-    drawn = cython.declare(cython.int[MOST_DRAWS * BAND_ROWS])
-    chosen = cython.declare(cython.int[BAND_ROWS])
-    darker = cython.declare(cython.int[BAND_ROWS])
-    bit: cython.int
+    winners = cython.declare(cython.int[BAND_ROWS])
+    drawn = cython.declare(byte[MOST_DRAWS * BAND_ROWS])
     with cython.nogil:
         for at in range(AXES * BAND_ROWS):
             shown[at] = 0
-        for start in range(0, indices.shape[0], BAND_ROWS):
-            count: index = min(BAND_ROWS, indices.shape[0] - start)
+        for first in range(0, colors.shape[0], BAND_ROWS):
+            count: index = min(BAND_ROWS, colors.shape[0] - first)
             memset(errors, 0, cython.sizeof(errors))
-            memset(chosen, 0, cython.sizeof(chosen))
-            entries.read(pixels, blocks, start, 1, 0, count, mixed, seen)
+            entries.read(colors, no_blocks, first, 1, 0, count, mixed, seen)
             for draw in range(draws):
-                entries.nearest(seen, errors, drawn + BAND_ROWS * draw, shown)
+                entries.nearest(seen, errors, winners, shown)
                 for at in range(AXES * BAND_ROWS):
                     errors[at] += mixed[at] - shown[at]
-                entries.cut(errors, drawn + BAND_ROWS * draw)
-            for bit in range(7, -1, -1):  # Bisection finds the draw of each rank without sorting.
-                memset(darker, 0, cython.sizeof(darker))
-                for draw in range(draws):
-                    for lane in range(BAND_ROWS):
-                        darker[lane] += drawn[BAND_ROWS * draw + lane] < chosen[lane] + (1 << bit)
-                for lane in range(count):
-                    chosen[lane] += (darker[lane] <= ranks[start + lane]) << bit
+                entries.cut(errors, winners)
+                _insert(drawn, draw, winners)
             for lane in range(count):
-                if not held[start + lane]:
-                    indices[start + lane] = entries.numbers[chosen[lane]]
+                for pixel in range(starts[first + lane], starts[first + lane + 1]):
+                    place: index = places[pixel]
+                    indices[place] = entries.numbers[drawn[BAND_ROWS * ranks[place] + lane]]

@@ -80,6 +80,24 @@ def test_colours_get_their_luma_in_black_and_white(dither):
     assert shown.mean() == pytest.approx((0.657 if dither == "perceptual" else 0.587) * 255, abs=3)
 
 
+@each_ordered
+def test_an_ordered_mix_does_not_depend_on_the_other_pixels(dither):
+    pixels, places = noise(64, 64), noise(64, 64, 1, seed=1)[..., 0] < 80
+    pixels[places] = color = (200, 120, 90)
+    among, alone = (
+        quantize(one, palette=INKS, dither=dither).to_array()[places]
+        for one in (pixels, flat(color, 64, 64))
+    )
+    assert np.array_equal(among, alone)
+    assert len(distinct_colors(among)) > 2
+
+
+@each_ordered
+def test_an_ordered_dither_may_have_nothing_to_mix(dither):
+    ink = flat((0xB2, 0x13, 0x18))
+    assert np.array_equal(quantize(ink, palette=INKS, dither=dither).to_array(), ink)
+
+
 def test_strips_leave_no_seams():
     shown = quantize(flat((90,) * 3, 600, 2400), palette="black,white", dither="floyd-steinberg")
     assert np.abs(shown.to_array()[20:].reshape(-1, 4 * 2400 * 3).mean(axis=1) - 90).max() < 8
