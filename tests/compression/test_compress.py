@@ -21,7 +21,8 @@ from samples import (
 )
 
 from quantize import QuantizeError, compress, compress_files, quantize
-from quantize.color.score import score_of
+from quantize.color.score import score_of, ssimulacra2
+from quantize.compression import for_size
 from quantize.compression.goal import Goal
 
 PANEL = (238, 241, 245)
@@ -76,6 +77,26 @@ def test_the_budget_is_filled_and_never_passed(picture, share):
     assert (
         decoded(compressed.data, "RGBA")[..., : picture().shape[2]] == compressed.result.to_array()
     ).all()
+
+
+@pytest.mark.parametrize("comment_bytes", [0, 20_000])
+def test_trials_on_bands_of_a_large_photo_lose_nothing(comment_bytes, monkeypatch):
+    comment, budget = b"Comment\0" + b"x" * comment_bytes, 30_000 + comment_bytes
+
+    def compressed_in_place():
+        Path("a.png").write_bytes(with_chunks(encoded(photo(120, 720)), (b"tEXt", comment)))
+        compress_files(["a.png"], in_place=True, max_size=budget)
+        return Path("a.png").read_bytes()
+
+    monkeypatch.setattr(for_size, "REHEARSED_PIXELS", 120 * 240)
+    whole = compressed_in_place()
+    monkeypatch.setattr(for_size, "FEWEST_SAMPLED_PIXELS", 120 * 720)
+    banded = compressed_in_place()
+    assert banded != whole
+    assert comment in banded
+    assert 0.95 * budget <= len(banded) <= budget
+    scores = [ssimulacra2(photo(120, 720), decoded(one)) for one in (banded, whole)]
+    assert scores[0] > scores[1] - 1.5
 
 
 @pytest.mark.parametrize("picture", [photo, screenshot, sprite])
