@@ -27,9 +27,12 @@ def without_alpha(colors: Uint8Array) -> Uint8Array:
     return _copy_rgb(colors, np.empty((*colors.shape[:-1], 3), np.uint8))
 
 
+def has_unused_alpha(colors: Uint8Array) -> bool:
+    return colors.shape[-1] == 4 and bool(colors[..., 3].min(initial=255) == 255)
+
+
 def without_unused_alpha(colors: Uint8Array) -> Uint8Array:
-    unused = colors.shape[-1] == 4 and colors[..., 3].min(initial=255) == 255
-    return without_alpha(colors) if unused else colors
+    return without_alpha(colors) if has_unused_alpha(colors) else colors
 
 
 def composite(colors: Uint8Array, background: tuple[int, ...]) -> Uint8Array:

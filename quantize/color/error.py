@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from quantize.color.alpha import composite
+from quantize.color.alpha import PIXELS_PER_PART, composite
 from quantize.color.spaces import pixel_kernels
 from quantize.support.arrays import Uint8Array
 from quantize.support.threads import in_parallel, spans
 
-PIXELS_PER_PART = 1 << 18  # Keeps the composited copies small.
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 
 

@@ -5,6 +5,8 @@ import cython
 real = cython.typedef(cython.float)
 index = cython.typedef(cython.Py_ssize_t)
 
+LANES = 16  # Scratch space comes in whole vectors.
+
 
 @cython.final
 @cython.cclass
@@ -101,7 +103,7 @@ class Breath:
         row: cython.pointer[real]
         other: cython.int
         # Places are counted in whole vectors; those past the last cluster are passed over.
-        places: cython.int = (count + 15) & ~15
+        places: cython.int = (count + LANES - 1) & -LANES
         for other in range(places):
             trials[other] = 0
         for axis in range(self.by_axis.shape[0]):

@@ -44,8 +44,8 @@ FEWEST_CENTERS_BUDGETED = 16
 # The budgets' breaths are for 256 centres or more. With fewer, a breath is cheaper and one
 # misplaced centre costs more, so they rise as this power of the shortfall, down to 16 centres.
 BREATH_GROWTH = 0.3
-BREATHS_FOR_PLAIN_SEEDS = 6
-CAREFUL_GAIN = 3e-3
+BREATHS_FOR_PLAIN_SEEDS = 6  # On a picture's colours, so many make up for what greedy seeds gain.
+CAREFUL_GAIN = 3e-3  # A breath that is judged before it has converged may be dropped wrongly.
 # Wide points are searched whole, so the budget's breaths are for this many points times axes
 # times centres, and a larger table may fail fewer times.
 WIDE_WORK_PER_BREATH = 10**8
@@ -76,7 +76,6 @@ class Run(NamedTuple):
 def _seeder(parameters: KMeansParameters, k: int, overrides: Overrides) -> Seeder:
     if overrides.seeder:
         return overrides.seeder
-    # On a picture's colours, a few breaths make up for all that greedy seeds would gain.
     is_greedy = parameters.effort > 0 and (
         overrides.is_careful or BUDGETS[parameters.effort].breaths < BREATHS_FOR_PLAIN_SEEDS
     )

@@ -21,7 +21,6 @@ BREATH_DECAY = 0.7  # A failed breath is followed by a shallower one, which fail
 RANK_NOISE = 0.7  # How far chance lowers a cluster's rank, so that retries differ.
 LEAST_IMPROVEMENT = 1e-4  # A smaller one is the same optimum converged a little further.
 ROUNDING = 1e-6  # Accepting less would let the data's last digits steer the search.
-LANES = 16  # The kernel's scratch space comes in whole vectors.
 
 Converge = Callable[[Clustering], Clustering]
 
@@ -41,8 +40,8 @@ class Trial(Clustering):
         points = original.points
         super().__init__(points, original.centers, original.pinned, most_splits)
         self.copy_from(original)
-        places = -(-len(self.room) // LANES) * LANES
         kernels = compiled.load("kmeans/breath_kernels.py", double=points.dtype == np.float64)
+        places = -(-len(self.room) // kernels.LANES) * kernels.LANES
         self._breath = kernels.Breath(
             points.blocks,
             points.weights,

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from quantize.color import error
-from quantize.color.alpha import hardened, with_alpha
+from quantize.color.alpha import PIXELS_PER_PART, hardened, with_alpha
 from quantize.errors import check_choice, error_context
 from quantize.files.destination import Destination
 from quantize.files.disk import PathLike
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 
     from quantize.pictures.animate import Animation
     from quantize.plots.style import Sheet
-
-PIXELS_PER_PART = 1 << 18  # Keeps the temporary copies small.
 
 
 class Result:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from quantize.color.alpha import without_unused_alpha
+from quantize.color.alpha import has_unused_alpha, without_unused_alpha
 from quantize.color.spaces import pixel_kernels
 from quantize.errors import QuantizeError
 from quantize.files.images.picture import COLOR_SPACE, LOW_BITS, ColorTags, Picture
@@ -89,7 +89,7 @@ def decoded_in_place(image: Image.Image) -> Uint8Array:
 
 def owned_picture(pixels: Uint8Array, tags: ColorTags, keeps_space: bool) -> Picture:
     """Of RGB or RGBA pixels that nothing else holds, and that are converted where they lie."""
-    if pixels.shape[2] == 4 and pixels[..., 3].min() == 255:
+    if has_unused_alpha(pixels):
         pixels = _as_rgb(pixels.reshape(-1), pixels.shape[:2])
     tags, space = _conversion(tags, "RGB", keeps_space)
     if is_srgb(tags, "RGB"):
