@@ -13,9 +13,10 @@ from quantize.support.threads import in_parallel
 
 # With more than one rival in so many centres, the product is quicker, and renews all the bounds.
 CENTERS_PER_RIVAL = 16
-# The bounds take no more memory than the points do in double precision, or else 64 MB.
+# The bounds take no more memory than the table would in double precision, or else 64 MB.
 BOUNDS_PER_VALUE, BOUNDS_ALWAYS_ALLOWED = 2, 1 << 24
 FARTHEST = 1e15  # In extents. Longer ways count as endless, so single precision cannot overflow.
+LEAST_EXTENT = 1e-100  # Distances whose squares vanish are then too short to matter.
 UNKNOWN = -1
 
 
@@ -24,7 +25,8 @@ class BoundedSearch:
 
     def __init__(self, rows: WideRows, extent: float) -> None:
         order = np.argsort(rows.positions)  # Memory is read much faster from front to back.
-        self._rows, self._places, self._extent = rows.only(order), np.argsort(order), extent
+        self._rows, self._places = rows.only(order), np.argsort(order)
+        self._extent = max(extent, LEAST_EXTENT)
         self._labels, self._distances = np.empty(len(order), np.int32), np.empty(len(order))
         self._forget(np.empty((0, rows.table.shape[1])))
 

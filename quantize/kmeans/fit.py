@@ -94,7 +94,7 @@ def _pace(budget: Budget, points: Points, k: int, overrides: Overrides) -> Pace:
     if not points.wide:
         return Pace(RELAXATION, gain, breaths, breaths, LEAST_IMPROVEMENT)
     gain *= WIDE_GAIN_SHARE
-    affordable = max(1, budget.breaths * WIDE_WORK_PER_BREATH // (points.blocks.size * k))
+    affordable = max(1, budget.breaths * WIDE_WORK_PER_BREATH // (points.size * k))
     # Overshooting from noisy seeds starves clusters before they have formed.
     return Pace(1.0, gain, breaths, min(breaths, affordable), gain)
 

@@ -40,7 +40,7 @@ class Clustering:
         self.distances = np.zeros(len(points.weights), points.dtype)
         self.error = np.inf
         self.iterations = 0  # In the longest run of `lloyd` on it.
-        work = points.blocks.size * len(centers) // WORK_PER_PART
+        work = points.size * len(centers) // WORK_PER_PART
         power_of_two = 1 << (max(1, work).bit_length() - 1)  # Divides evenly among the cores.
         self._parts = range(min(MOST_WIDE_PARTS if points.wide else MOST_PARTS, power_of_two))
         self.totals = np.zeros((len(self._parts), len(self.room), points.dims + 2))

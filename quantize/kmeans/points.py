@@ -132,11 +132,26 @@ class Points:
         self.count = len(weights)
         self.dims: int = blocks.shape[1]
         self.dtype = blocks.dtype
-        self.weights = np.zeros(len(blocks) * BLOCK, self.dtype)
+        self.weights = np.zeros(-(-self.count // BLOCK) * BLOCK, self.dtype)
         self.weights[: self.count] = weights
         self._keys = keys
         self._key_axes = key_axes
         self._coarse_copies: dict[int, Points] = {}
+
+    @property
+    def size(self) -> int:
+        """The number of coordinates, padding included."""
+        return len(self.weights) * self.dims
+
+    @property
+    def in_blocks(self) -> "Points":
+        """The same points, for a kernel that reads `blocks`."""
+        return self
+
+    @property
+    def extent(self) -> float:
+        """The largest magnitude of a coordinate."""
+        return float(np.abs(self.boxes).max())
 
     def rows(self, positions: Array) -> Array:
         chosen: Array = self.blocks[positions // BLOCK, :, positions % BLOCK]

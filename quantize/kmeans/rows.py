@@ -69,7 +69,7 @@ def table_points(rows: Array, weights: Array) -> tuple[Points, Array]:
         few_share_keys = np.sum(keys[1:] == keys[:-1]) <= MOST_SHARED_KEYS * len(keys)
         has_cells = dims <= MOST_CELL_DIMENSIONS and few_share_keys
         points = Points(blocks_of(rows, order, origin), weights, keys if has_cells else None, dims)
-    if points.count > 1 and np.abs(points.boxes).max() < SMALLEST_SPREAD:
+    if points.count > 1 and points.extent < SMALLEST_SPREAD:
         raise QuantizeError(f"the values differ by less than {SMALLEST_SPREAD}; rescale them")
     return points, origin
 

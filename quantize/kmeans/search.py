@@ -43,7 +43,7 @@ class Trial(Clustering):
         kernels = compiled.load("kmeans/breath_kernels.py", double=points.dtype == np.float64)
         places = -(-len(self.room) // kernels.LANES) * kernels.LANES
         self._breath = kernels.Breath(
-            points.blocks,
+            points.in_blocks.blocks,
             points.weights,
             self.room,
             self.labels[: points.count],  # The padding may have no cluster.

@@ -21,6 +21,7 @@ def kmeans_plus_plus(points: Points, k: int, rng: Random, given: Array, trials: 
 
     Each is the best of `trials` draws. Fewer than k come back if the distinct points run out.
     """
+    points = points.in_blocks
     if not len(given):
         running = np.cumsum(points.weights, dtype=np.float64)
         given = points.rows(np.searchsorted(running, uniform(rng, 1) * running[-1]))
@@ -51,6 +52,6 @@ def random_points(points: Points, k: int, rng: Random, given: Array) -> Array:
 
 def random_in_range(points: Points, k: int, rng: Random, given: Array) -> Array:
     """Extend `given` to k centres, uniformly in the points' bounding box."""
-    rows = blocks_to_rows(points.blocks, points.count)
+    rows = blocks_to_rows(points.in_blocks.blocks, points.count)
     draws = uniform(rng, (k - len(given)) * points.dims).reshape(-1, points.dims)
     return np.concatenate([given, rows.min(axis=0) + draws * np.ptp(rows, axis=0)])

@@ -24,10 +24,26 @@ def blocks_of(table: Array, positions: Array, origin: Array) -> Array:
 
 
 class WidePoints(Points):
+    """They stay in the table. `blocks` is empty, since it would take up to twice its memory."""
+
     def __init__(self, rows: WideRows, weights: Array) -> None:
-        super().__init__(blocks_of(*rows), weights)
+        super().__init__(empty_blocks(0, rows.table.shape[1], np.float64), weights)
         self._rows = rows
-        self.wide = BoundedSearch(rows, float(np.abs(self.boxes).max()) or 1.0)
+        self.wide = BoundedSearch(rows, self.extent)
+
+    @cached_property
+    def in_blocks(self) -> Points:
+        return Points(blocks_of(*self._rows), self.weights[: self.count])
+
+    @cached_property
+    def extent(self) -> float:
+        table, positions, origin = self._rows
+
+        def of_part(span: slice) -> float:
+            part = table.take(positions[span], axis=0)
+            return float(np.abs([part.min(axis=0) - origin, part.max(axis=0) - origin]).max())
+
+        return max(in_parallel(of_part, spans(self.count, VALUES_PER_PART // self.dims)))
 
     def rows(self, positions: Array) -> Array:
         """From the table, where a row lies in one piece."""

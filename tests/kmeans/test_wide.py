@@ -102,6 +102,14 @@ def test_every_cluster_is_found_with_its_exact_mean():
     assert model.inertia_ == pytest.approx(((rows - np.array(means)[model.labels_]) ** 2).sum())
 
 
+@pytest.mark.parametrize("init", ["k-means++", "random", "range"])
+def test_the_textbook_ends_on_the_means(init):
+    rows = blobs()[0]
+    model = KMeans(20, init=init, effort=0, tol=0, random_state=0).fit(rows)
+    means = [rows[model.labels_ == label].mean(axis=0) for label in range(20)]
+    np.testing.assert_allclose(model.cluster_centers_, means, atol=1e-9)
+
+
 def test_threads_precision_and_layout_change_nothing(monkeypatch):
     rows = blobs(k=60)[0].astype(np.float32)
     results = set()
