@@ -82,6 +82,11 @@ def platform_named(name: str, home: Path) -> Platform:
     )
 
 
+def write_launcher(path: Path, command: str) -> None:
+    path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    path.chmod(0o755)
+
+
 def install(platform: Platform, home: Path) -> None:
     python = home / "python"
     if not python.exists():
@@ -98,8 +103,8 @@ def install(platform: Platform, home: Path) -> None:
         # Under this name it is sys.executable too, so that the tests can start it.
         wrapper = Path(platform.python[0])
         qemu = f'qemu-aarch64 -L /usr/aarch64-linux-gnu -0 "$0" {python}/bin/python{PYTHON}'
-        wrapper.write_text(f'#!/bin/sh\nexec {qemu} "$@"\n')
-        wrapper.chmod(0o755)
+        write_launcher(wrapper, qemu)
+        write_launcher(wrapper.with_name("quantize"), f"{wrapper} -m quantize")  # For the docs.
     elif not (home / "wine").exists():
         run("wine", "winecfg", "-v", "win10", env=os.environ | platform.environment)
         (python / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)  # Wine crashes in it.
