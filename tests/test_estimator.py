@@ -134,6 +134,18 @@ def test_one_far_row_does_not_blur_the_rest():
     assert (labels[:-1] == KMeans(3, random_state=0).fit_predict(rows)).all()
 
 
+@pytest.mark.parametrize("columns", [slice(1), slice(None)], ids=["one column", "whole rows"])
+@pytest.mark.parametrize("count", [3, 49, 600])
+@pytest.mark.parametrize("fill", [1e20, 1e30, 9.96921e36])
+def test_a_fill_value_does_not_swamp_the_error(fill, count, columns):
+    def inertia(value):
+        rows = blobs(3000, 3, 5, 0.3)
+        rows[:count, columns] = value
+        return KMeans(10, random_state=0).fit(rows).inertia_
+
+    assert inertia(fill) == pytest.approx(inertia(1e6), rel=0.05)
+
+
 def test_threads_do_not_matter(monkeypatch):
     rows, found = blobs(40_000, 24, 30, 9), set()
     for threads in "123":
@@ -238,9 +250,9 @@ def test_given_centres_keep_their_order(seed):
 
 @pytest.mark.parametrize("effort", [0, 4])
 def test_n_iter_is_bounded_by_max_iter(effort):
-    rows = blobs(spread=5)
+    rows = blobs(3000, 8, 3, 5)  # Too hard for even the search to converge in so few.
     assert [
-        KMeans(4, max_iter=n, effort=effort, random_state=0, tol=0).fit(rows).n_iter_
+        KMeans(20, max_iter=n, effort=effort, random_state=0, tol=0).fit(rows).n_iter_
         for n in (1, 2)
     ] == [1, 2]
 

@@ -12,6 +12,10 @@ real = cython.typedef(cython.float)
 index = cython.typedef(cython.Py_ssize_t)
 
 GUESS_MARGIN = 2  # Over the last block's distances. A second pass costs as much as a few rivals.
+# The share by which each step of a sum can put a mean off. A centre does not make so small a move:
+# far out, as at a fill value of 1e30, that gap would outweigh the error of all other points.
+ROUNDING = 2.3e-16
+PAST_STEPS = 100_000  # Members that came and went have left their rounding in the totals too.
 
 
 @cython.cfunc
@@ -474,11 +478,14 @@ class Clusters:
         saving: cython.double = 0
         for cluster in range(pinned, self.count):
             weight: cython.double = self.total(cluster, dims)
-            if self.total(cluster, dims + 1) == 0 or weight <= 0:
+            members: cython.double = self.total(cluster, dims + 1)
+            if members == 0 or weight <= 0:
                 continue
             for axis in range(dims):
                 mean: cython.double = self.total(cluster, axis) / weight
                 way: cython.double = mean - self.centers[cluster, axis]
+                if abs(way) <= (members + PAST_STEPS) * ROUNDING * abs(mean):
+                    continue
                 self.centers[cluster, axis] = mean + (relaxation - 1) * way
                 shift += way * way
                 saving += weight * way * way

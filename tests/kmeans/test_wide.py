@@ -139,3 +139,4 @@ def test_one_heavy_row_leaves_enough_to_seed_from():
     rows, _ = blobs()
     model = KMeans(20, random_state=0).fit(with_far_one(rows), sample_weight=[1] * 5999 + [1e12])
     assert len(set(model.labels_)) == 20
+    assert model.inertia_ < 2 * rows.size
