@@ -11,7 +11,7 @@ from quantize.color import eye
 from quantize.color.spaces import ALPHA_SCALE, RGB, Space
 from quantize.kmeans.points import nearest_in_blocks, rows_to_blocks
 from quantize.stages.fit_palette import LUMA
-from quantize.stages.histogram import color_keys
+from quantize.stages.histogram import color_keys, key_order, runs
 from quantize.stages.holding import held_pixels
 from quantize.stages.strips import in_strips
 from quantize.support import compiled
@@ -36,7 +36,6 @@ FEWEST_DRAWS, LEVELS_PER_DRAW = 8, 2  # An ordered mix has steps about this fine
 
 OPAQUE = 254.5 * ALPHA_SCALE  # From here up, the alpha coordinate is that of 255.
 LIGHTNESS, RGB_LIGHTNESS = (1, 0, 0), (0.44, 0.875, 0.17)  # Directions, of at most unit length.
-PLACE_BITS = 31  # What a colour leaves of a signed 64-bit number; a strip has far fewer pixels.
 NO_BLOCKS = np.empty((0, 3, 64), np.float32)
 
 
@@ -117,12 +116,9 @@ def _times(matrix: Array, rows: Array) -> Array:
 
 def _by_color(pixels: Uint8Array, places: Array) -> tuple[Array, Array]:
     """The places sorted by their pixels' colours, and where each colour starts, then the end."""
-    # Sorting numbers that carry their place is several times as quick as argsort.
-    tagged = color_keys(pixels).take(places).astype(np.int64) << PLACE_BITS | places
-    tagged.sort()
-    keys, is_start = tagged >> PLACE_BITS, np.ones(len(tagged) + 1, np.bool_)
-    is_start[1:-1] = keys[1:] != keys[:-1]
-    return tagged & (2**PLACE_BITS - 1), np.flatnonzero(is_start)
+    keys = color_keys(pixels).take(places)
+    order = key_order(keys)
+    return places.take(order), runs(keys.take(order))[1].astype(np.intp)
 
 
 class Ditherer:

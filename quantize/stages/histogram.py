@@ -67,21 +67,33 @@ def _sort(keys: Array) -> None:
     in_parallel(np.ndarray.sort, [keys[:half], keys[half:]])
 
 
+def key_order(keys: Array) -> Array:
+    """A stable argsort. Sorting numbers that carry their place is several times as quick."""
+    tagged = keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64)
+    tagged.sort()
+    return tagged.astype(np.uint32)
+
+
+def runs(keys: Array) -> tuple[Array, Array]:
+    """Overwrites sorted keys with the distinct ones; also where each starts, then the end."""
+    bounds = np.zeros(len(keys) + 1, np.int32)
+    count = pixel_kernels().find_runs(keys, bounds[1:]) if len(keys) else 0
+    return keys[:count], bounds[: count + 1]
+
+
 def _tally(keys: Array, weights: "Array | None", channels: int, scale: float = 1.0) -> Histogram:
     if not len(keys):
         return Histogram(keys, np.empty(0), channels)
     if weights is None:
         _sort(keys)
     else:
-        order = np.sort(keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64))
-        order = order.astype(np.uint32)
+        order = key_order(keys)
         keys, weights = keys[order], weights[order]
-    bounds = np.zeros(len(keys) + 1, np.int32)
-    count = pixel_kernels().find_runs(keys, bounds[1:])
+    keys, bounds = runs(keys)
     if weights is None:
-        return Histogram(keys[:count], (bounds[1 : count + 1] - bounds[:count]) * scale, channels)
-    totals = np.add.reduceat(weights, bounds[:count], dtype=np.float64)
-    return Histogram(keys[:count], totals * scale, channels).where(totals > 0)
+        return Histogram(keys, (bounds[1:] - bounds[:-1]) * scale, channels)
+    totals = np.add.reduceat(weights, bounds[:-1], dtype=np.float64)
+    return Histogram(keys, totals * scale, channels).where(totals > 0)
 
 
 def tally_colors(colors: Uint8Array, weights: Array) -> Histogram:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.color.alpha import with_alpha
-from quantize.stages.histogram import color_keys
+from quantize.stages.histogram import color_keys, key_order
 from quantize.support.arrays import Array, Uint8Array
 
 SIDE = 8  # Larger tiles see fewer of the colours, and did worse in the same time.
@@ -36,9 +36,7 @@ def _drawn(probes: Uint8Array, weights: Array, most: int) -> tuple[Array, Array]
     rarity[totals > 0] = totals[totals > 0] ** -RARITY_POWER
     chances = weights * rarity.take(cells).reshape(len(probes), -1).sum(axis=0)
     means = (probes.sum(axis=0, dtype=np.uint16) // len(probes)).astype(np.uint8)
-    order = np.sort(
-        color_keys(means).astype(np.uint64) << 32 | np.arange(len(means), dtype=np.uint64)
-    ).astype(np.uint32)
+    order = key_order(color_keys(means))
     order = order[weights[order] > 0]
     if len(order) <= most:
         return order, weights[order]
