@@ -15,7 +15,6 @@ from quantize.support.threads import in_parallel
 CENTERS_PER_RIVAL = 16
 # The bounds take no more memory than the table would in double precision, or else 64 MB.
 BOUNDS_PER_VALUE, BOUNDS_ALWAYS_ALLOWED = 2, 1 << 24
-FARTHEST = 1e15  # In extents. Longer ways count as endless, so single precision cannot overflow.
 LEAST_EXTENT = 1e-100  # Distances whose squares vanish are then too short to matter.
 UNKNOWN = -1
 
@@ -52,11 +51,12 @@ class BoundedSearch:
     def _follow(self, centers: Array) -> None:
         """Settle the rows that few of the moved centres can have come near."""
         k, bounded = len(centers), self._rows.only(slice(len(self._bounds)))
-        ways = np.minimum(np.abs(centers - self._centers[:k]) / self._extent, FARTHEST)
+        farthest = bounded.kernels.FARTHEST  # Longer ways count as endless.
+        ways = np.minimum(np.abs(centers - self._centers[:k]) / self._extent, farthest)
         has_moved = (centers != self._centers[:k]).any(axis=1).view(np.uint8)
         self._centers[:k] = centers
         self._travelled[:k] = np.minimum(
-            self._travelled[:k] + np.linalg.norm(ways, axis=1), FARTHEST
+            self._travelled[:k] + np.linalg.norm(ways, axis=1), farthest
         )
         moves = centers, has_moved, self._travelled.astype(np.float32), self._separations(centers)
 
@@ -90,7 +90,7 @@ class BoundedSearch:
         rows.multiply(centers, search)
 
     def _bound(self, product: Product, travelled: Array, places: Array, bounds: Array) -> None:
-        to_extents = min(1 / product.scale / self._extent, FARTHEST)
+        to_extents = min(1 / product.scale / self._extent, self._rows.kernels.FARTHEST)
         estimate = product.singles, product.products, product.lower, product.rounding
         self._rows.kernels.bound_below(
             *estimate, to_extents, travelled.astype(np.float32), places, bounds

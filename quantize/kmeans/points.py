@@ -123,8 +123,6 @@ class Points:
     With Morton `keys` in rising order, interleaved from `key_axes` axes, they can be coarsened.
     """
 
-    wide: BoundedSearch | None = None  # Searches the points where boxes would rule nothing out.
-
     def __init__(
         self, blocks: Array, weights: Array, keys: "Array | None" = None, key_axes: int = 0
     ) -> None:
@@ -137,6 +135,11 @@ class Points:
         self._keys = keys
         self._key_axes = key_axes
         self._coarse_copies: dict[int, Points] = {}
+
+    @property
+    def wide(self) -> BoundedSearch | None:
+        """What searches the points where boxes would rule nothing out."""
+        return None
 
     @property
     def size(self) -> int:

@@ -29,7 +29,10 @@ class WidePoints(Points):
     def __init__(self, rows: WideRows, weights: Array) -> None:
         super().__init__(empty_blocks(0, rows.table.shape[1], np.float64), weights)
         self._rows = rows
-        self.wide = BoundedSearch(rows, self.extent)
+
+    @cached_property
+    def wide(self) -> BoundedSearch:
+        return BoundedSearch(self._rows, self.extent)
 
     @cached_property
     def in_blocks(self) -> Points:
